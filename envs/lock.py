@@ -22,7 +22,7 @@ def environment(versions: dict[str, str]) -> str:
         needed = Requirement(line)
         if not DRIVER_ONLY.fullmatch(name := canonicalize_name(needed.name)):
             pins.append(f"{name}=={versions[name]}" + (f"; {needed.marker}" if needed.marker else ""))
-    content = {"channels": ["conda-forge"], "dependencies": ["python=3.11", "pip", {"pip": pins}]}
+    content = {"channels": ["conda-forge"], "dependencies": ["python=3.14", "pip", {"pip": pins}]}
     return "# Written by `make lock`.\n" + yaml.safe_dump(content, width=200)
 
 

@@ -2,36 +2,37 @@
 channels:
 - conda-forge
 dependencies:
-- python=3.11
+- python=3.14
 - pip
 - pip:
-  - av==18.1.1
-  - chardet==7.8.0
-  - cyclopts==5.11.0
+  - av==19.2.0
+  - chardet==7.9.0
+  - cyclopts==5.12.0
   - decord==0.6.0; sys_platform == "linux" and platform_machine == "x86_64"
   - h5py==3.16.0
-  - huggingface-hub==2.9.0
+  - httpcore2==2.18.4
+  - huggingface-hub==2.10.0
   - jinja2==3.1.6
   - joblib==1.6.0
   - matplotlib==3.11.2
   - mujoco==4.2.0
   - num2words==0.5.14
-  - numpy==2.4.6
+  - numpy==2.6.0
   - opencv-python-headless==5.1.0.95
   - openpyxl==3.1.5
   - pandas==3.1.2
   - pebble==5.2.3
-  - pillow==13.0.0
+  - pillow==13.1.0
   - pyarrow==27.0.0
   - pydantic==2.14.4
   - pyyaml==6.0.5
   - requests==2.34.2
   - safetensors==0.8.0
-  - scikit-learn==1.9.1
-  - scipy==1.17.1
+  - scikit-learn==1.10.0
+  - scipy==1.18.1
   - shapely==2.2.0
   - threadpoolctl==3.8.0
-  - timm==1.0.32
-  - torch==2.14.1
+  - timm==1.1.0
+  - torch==2.16.0
   - tqdm==4.70.2
   - transformers==5.27.1

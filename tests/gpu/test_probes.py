@@ -9,11 +9,12 @@ import torch
 from toys import TOKENS
 
 from physlens.backbones.weights import Weights
+from physlens.compute import batches
 from physlens.compute.checkpoint import Checkpoint
 from physlens.embeddings.recipe import Recipe
 from physlens.embeddings.store import Embeddings, Row, Store
 from physlens.phyprobe.released import BACKBONE
-from physlens.probes import batches, model, training
+from physlens.probes import model, training
 from physlens.probes.selection import train_member
 from physlens.probes.settings import Probe
 from physlens.subjects.probe import member_results

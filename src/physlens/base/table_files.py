@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import filterfalse, islice
 from pathlib import Path
 from statistics import median_low
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 import chardet
@@ -85,7 +85,7 @@ class Parts:
 
 
 Source = Path | Frame | Parts
-Given: TypeAlias = Source | str | pd.DataFrame
+Given = Source | str | pd.DataFrame
 
 
 class Header(NamedTuple):

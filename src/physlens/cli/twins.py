@@ -23,11 +23,9 @@ def twins(
         size: The side of square clips, in pixels. Default: sizes and shapes vary.
         fps: Frames a second. Default: it varies.
     """
-    from joblib import cpu_count
-
     from physlens.lab.twin_files import TwinSet, write_twins
 
     wanted = TwinSet(count, seed, size=size, fps=fps)
     wanted = replace(wanted, kinds=kinds or wanted.kinds, styles=styles or wanted.styles)
-    write_twins(out, wanted, cpu_count())
+    write_twins(out, wanted)
     print(f"Wrote {count:,} simulated pairs, listed in {out / 'manifest.csv'} and {out / 'pairs.csv'}.")

@@ -4,14 +4,11 @@ import gc
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TypeVar
 
 import torch
 
 from physlens.base.errors import InputError
 
-Item = TypeVar("Item")
-Made = TypeVar("Made")
 log = logging.getLogger(__name__)
 
 
@@ -21,7 +18,7 @@ class Passes:
     def __init__(self, size: int, unit: str) -> None:
         self.size, self.unit = max(1, size), unit
 
-    def over(self, items: Sequence[Item], work: Callable[[Sequence[Item]], Made]) -> list[Made]:
+    def over[Item, Made](self, items: Sequence[Item], work: Callable[[Sequence[Item]], Made]) -> list[Made]:
         """What `work` makes of each pass, in order."""
         made = []
         while len(items):
@@ -29,7 +26,7 @@ class Passes:
             items = items[self.size :]
         return made
 
-    def fitting(
+    def fitting[Made](
         self, count: int, work: Callable[[int], Made], make_room: Callable[[], bool] = lambda: False
     ) -> Made:
         """`work(size)` on `count` items, from its start again until it fits.

@@ -9,14 +9,16 @@ import threading
 from functools import cache
 from typing import Self
 
+from physlens.base import workers
+
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # of glibc's mallopt
 is_ours = False
 
 
 def take_over() -> None:
-    """From here on, physlens shows messages and progress, tunes the allocator, and holds signals."""
+    """From here on, physlens shows messages and progress, tunes the allocator, forks, and holds signals."""
     global is_ours
-    is_ours = True
+    is_ours, workers.may_fork = True, sys.platform == "linux"
     logger = logging.getLogger("physlens")
     logger.setLevel(logging.INFO)
     logger.handlers, logger.propagate = [logging.StreamHandler()], False

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -13,9 +13,6 @@ from physlens.base.errors import InputError, some
 from physlens.base.tables import filled, refuse
 
 MAX_JSON_BYTES = 1 << 30
-
-Shape = TypeVar("Shape")
-Row = TypeVar("Row", bound=BaseModel)
 
 
 def file_names(table: pd.DataFrame, column: str, path: Path) -> pd.Series:
@@ -36,7 +33,7 @@ def choices(table: pd.DataFrame, column: str, path: Path, meanings: dict[str, fl
     return values.astype(float)
 
 
-def read_json(path: Path, shape: type[Shape]) -> Shape:
+def read_json[Shape](path: Path, shape: type[Shape]) -> Shape:
     try:
         if path.stat().st_size > MAX_JSON_BYTES:
             raise InputError(f"{path} is past the limit of {MAX_JSON_BYTES:,} bytes. Check the path.")
@@ -46,7 +43,7 @@ def read_json(path: Path, shape: type[Shape]) -> Shape:
     return _validated(content, shape, path)
 
 
-def read_parquet(path: Path, row: type[Row]) -> list[Row]:
+def read_parquet[Row: BaseModel](path: Path, row: type[Row]) -> list[Row]:
     """Only the columns that `row` names, since others may hold images."""
     fields = {field.alias or name: field for name, field in row.model_fields.items()}
     try:
@@ -64,7 +61,7 @@ def read_parquet(path: Path, row: type[Row]) -> list[Row]:
     return _validated(content, list[row], path)  # type: ignore[valid-type]
 
 
-def _validated(content: Any, shape: type[Shape], path: Path) -> Shape:
+def _validated[Shape](content: Any, shape: type[Shape], path: Path) -> Shape:
     try:
         return TypeAdapter(shape).validate_python(content)
     except ValidationError as error:

@@ -15,7 +15,7 @@ from physlens.base.files import expanded
 from physlens.base.results import HUMAN, REFERENCES, About, Metric, Results
 from physlens.base.spelling import folded
 from physlens.base.table_files import Given, source, sources
-from physlens.base.workers import in_parallel
+from physlens.base.workers import in_parallel, overlapped
 from physlens.datasets.physion.settings import Physion
 from physlens.divergence import published
 from physlens.divergence.accuracy import OVERALL, accuracy, by_scenario, calibration, difficulty
@@ -93,8 +93,7 @@ def compare(
     if humans:
         results.metrics += _counts(everyone, len(everyone), inputs.no_votes)
     populations = [*models, *baselines, everyone] if humans else [*models, *baselines]
-    for population in populations:
-        results += _responses(population, settings)
+    results = sum(overlapped(_responses, [(each, settings) for each in populations]), results)
     results += differences([*models, *baselines], settings) + controls
     results += _table1(results, populations, trained)
     if changed := _changed_outcomes(inputs.stimuli["label"], rerendered, results):

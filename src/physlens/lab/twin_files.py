@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from physlens.base.errors import InputError
-from physlens.base.progress import progress
 from physlens.base.tables import write_table
+from physlens.base.workers import in_parallel
 from physlens.lab.footage import write_videos
 from physlens.lab.looks import STYLES
 from physlens.lab.twins import make_twins, require_known
@@ -41,15 +40,12 @@ class TwinSet:
             raise InputError(f"The size must be even, as H.264 needs, and is {self.size}.")
 
 
-def write_twins(folder: Path, wanted: TwinSet, cores: int = 1) -> pd.DataFrame:
+def write_twins(folder: Path, wanted: TwinSet) -> pd.DataFrame:
     """Returns the manifest. It is written last, so a folder that has one is whole."""
     wanted.check()
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty, and twins replace nothing. Delete it, or choose another.")
-    tasks = (delayed(write_pair)(folder, wanted, number) for number in range(wanted.count))
-    pairs = progress(
-        Parallel(min(cores, wanted.count), return_as="generator")(tasks), "Twins", total=wanted.count
-    )
+    pairs = in_parallel(write_pair, [(folder, wanted, number) for number in range(wanted.count)], "twins")
     manifest = pd.DataFrame([clip for pair in pairs for clip in pair]).astype({"onset_frame": "Int64"})
     write_table(pairs_of(manifest), folder / "pairs.csv")
     write_table(manifest, folder / "manifest.csv")

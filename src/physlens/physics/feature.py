@@ -1,12 +1,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
-
-View = TypeVar("View")
+from typing import Any
 
 
 @dataclass(frozen=True)
-class Feature(Generic[View]):
+class Feature[View]:
     """docs/features.md defines each. `measure` is given only the frames that its layer may see."""
 
     name: str

@@ -15,11 +15,11 @@ from physlens.base.errors import InputError
 from physlens.base.progress import progress
 from physlens.base.settings import Device
 from physlens.compute import cards, devices
+from physlens.compute.batches import Batches
 from physlens.compute.checkpoint import Checkpoint
 from physlens.compute.passes import Passes, holding
 from physlens.compute.transfers import staged, upload
 from physlens.embeddings.store import Embeddings
-from physlens.probes.batches import Batches
 from physlens.probes.model import AttentiveProbe
 from physlens.probes.settings import Probe
 

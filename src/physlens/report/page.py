@@ -22,12 +22,13 @@ from physlens.base.files import expanded
 from physlens.base.ledger import PAGE, SUMMARY, Ledger
 from physlens.base.results import CAVEAT, Results
 from physlens.base.tables import write_table
+from physlens.base.workers import overlapped
 from physlens.report import sections
 from physlens.report.kit.frames import undecoded
 from physlens.report.kit.latex import latex
 from physlens.report.kit.run import Run
 from physlens.report.kit.section import Headline, Section
-from physlens.report.kit.style import Chart, house_style, lay_out
+from physlens.report.kit.style import Chart, files_of, house_style
 from physlens.report.kit.tables import Table
 
 PACKAGES = "physlens numpy pandas scipy scikit-learn matplotlib av torch timm transformers snakemake"
@@ -58,7 +59,12 @@ def write_report(results: Results, out: Path | str) -> None:
                 if isinstance(block, Headline):
                     findings.append(block)
                 else:
-                    shown.setdefault(section, []).append(_saved(block, simulated, folder))
+                    shown.setdefault(section, []).append(block)
+        charts = [block for block in chain(*shown.values()) if isinstance(block, Chart)]
+        drawn = overlapped(files_of, [(chart.figure, simulated) for chart in charts])
+    pictures = {chart.name: files for chart, files in zip(charts, drawn, strict=True)}
+    for blocks in shown.values():
+        blocks[:] = (_saved(block, simulated, folder, pictures) for block in blocks)
     if lost := undecoded(chain(*shown.values())):
         results += Results(notes=lost)
         write_csv("notes", results.all_tables()["notes"])
@@ -90,18 +96,18 @@ def all_sections() -> list[Section]:
     return sorted(found, key=lambda section: section.place)
 
 
-def _saved(block: object, simulated: bool, folder: Ledger) -> object:
+def _saved(
+    block: object, simulated: bool, folder: Ledger, pictures: Mapping[str, dict[str, bytes]]
+) -> object:
     """Write a block's own files, and give what the page shows of it."""
     if isinstance(block, Table):
         with folder.writing(f"tables/{block.name}.tex") as path:
             path.write_text(latex(block, simulated), "utf-8")
     if isinstance(block, Chart):
-        lay_out(block.figure, simulated)
-        for kind, details in {"png": None, "pdf": {"CreationDate": None}}.items():
+        for kind, content in pictures[block.name].items():
             with folder.writing(f"figures/{block.name}.{kind}") as path:
-                block.figure.savefig(path, format=kind, metadata=details)
-        png = (folder.root / f"figures/{block.name}.png").read_bytes()
-        return {"name": block.name, "caption": block.caption, "png": png}
+                path.write_bytes(content)
+        return {"name": block.name, "caption": block.caption, "png": pictures[block.name]["png"]}
     return block
 
 

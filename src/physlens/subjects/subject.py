@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from physlens.base.results import Results
-
-Shown = TypeVar("Shown")  # by stimulus: clips' tokens, their files, or scenes
 
 
 @dataclass(frozen=True)
@@ -20,8 +17,8 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Subject(Generic[Shown]):
-    """It is never shown the labels of the stimuli that it answers."""
+class Subject[Shown]:
+    """It is shown clips' tokens, their files or scenes, by stimulus, and never their labels."""
 
     model: str
     answer: Callable[[Shown], Answers]

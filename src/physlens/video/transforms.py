@@ -5,16 +5,16 @@ They act after sampling and resizing, so a copy never shows a moment that its or
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter
 
 from physlens.video.settings import GREY
 
-Clip = TypeVar("Clip", bound=Any)  # that of clip.py, which settings and reports cannot import without torch
 Change = Callable[[np.ndarray, Generator], np.ndarray]
 Seed = int | Sequence[int] | Generator
 
@@ -30,7 +30,7 @@ class Transform(NamedTuple):
     reorder: Change | None = None  # of the picture at each instant. There are as many instants afterwards
     repaint: Change | None = None  # of the pictures: n x 3 x height x width, uint8
 
-    def __call__(self, clip: Clip, seed: Seed = 0) -> Clip:
+    def __call__[Clip: Any](self, clip: Clip, seed: Seed = 0) -> Clip:  # clip.py's would import torch
         """The copy. It keeps only the pictures that it shows, and the facts of its original."""
         pictures, order, rng = clip.pictures, clip.order, np.random.default_rng(seed)
         if self.reorder:
@@ -49,7 +49,7 @@ class Transform(NamedTuple):
         return self.repaint(frames, rng) if self.repaint else frames
 
 
-def with_copies(clip: Clip) -> Iterator[tuple[str, Clip]]:
+def with_copies[Clip: Any](clip: Clip) -> Iterator[tuple[str, Clip]]:
     """The clip, and then its copy under each of `TRANSFORMS`."""
     seed = seed_from(clip)
     yield ORIGINAL, clip
@@ -111,7 +111,8 @@ def _recompressed(pictures: np.ndarray, _: Generator) -> np.ndarray:
     frames = (av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24") for pixels in even)
     packets = [packet for frame in (*frames, None) for packet in encoder.encode(frame)]
     decoded = [frame for packet in (*packets, None) for frame in decoder.decode(packet)]
-    pixels = np.stack([frame.to_ndarray(format="rgb24", threads=1) for frame in decoded])
+    converter = VideoReformatter()  # PyAV's shared one may not have survived a fork
+    pixels = np.stack([converter.reformat(each, format="rgb24", threads=1).to_ndarray() for each in decoded])
     return pixels[:, :height, :width].transpose(0, 3, 1, 2)
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import av
 from pebble import ProcessExpired, ProcessPool, concurrent
@@ -18,12 +18,11 @@ from pebble import ProcessExpired, ProcessPool, concurrent
 from physlens.video.limits import DECODE_TIMEOUT_SECONDS, BadVideo
 from physlens.video.source import Source
 
-Loaded = TypeVar("Loaded")
 # Forked workers share the loaded libraries, and a caller's script needs no `__main__` guard.
 FORK = multiprocessing.get_context("fork")
 
 
-def load_in_workers(
+def load_in_workers[Loaded](
     load: Callable[..., Loaded],
     requests: Iterable[dict[str, Any]],
     workers: int,
@@ -59,7 +58,7 @@ def load_in_workers(
         pool.join()
 
 
-def load_apart(load: Callable[[Path], Loaded], path: Path, timeout: float) -> Loaded:
+def load_apart[Loaded](load: Callable[[Path], Loaded], path: Path, timeout: float) -> Loaded:
     """One try in one process, which starts and ends sooner than a pool."""
     # pebble's signature says mp_context, which it ignores.
     apart = concurrent.process(timeout=timeout, context=FORK)  # type: ignore[call-overload]
@@ -120,7 +119,7 @@ def streamed(
             worker.join()
 
 
-def _outcome(result: Callable[[], Loaded], timeout: float) -> Loaded | BadVideo:
+def _outcome[Loaded](result: Callable[[], Loaded], timeout: float) -> Loaded | BadVideo:
     try:
         return result()
     except BadVideo as fault:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
@@ -34,8 +34,7 @@ def _once_each(items: tuple[Hashable, ...]) -> tuple[Hashable, ...]:
     return items
 
 
-Item = TypeVar("Item")
-Distinct = Annotated[tuple[Item, ...], AfterValidator(_once_each)]
+type Distinct[Item] = Annotated[tuple[Item, ...], AfterValidator(_once_each)]
 Name = Annotated[str, Field(pattern=f"^{NAME}$")]
 Seeds = Annotated[Distinct[NonNegativeInt], Field(min_length=1)]
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from io import BytesIO
 from itertools import chain
 from math import ceil
 from os.path import commonprefix
@@ -137,6 +138,17 @@ def shortened(texts: Iterable[str], width: int) -> dict[str, str]:
         cuts = shortened(tails.values(), width)
         short |= {line: cuts[tail] for line, tail in tails.items()}
     return {text: short[line] for text, line in whole.items()}
+
+
+def files_of(figure: Figure, simulated: bool) -> dict[str, bytes]:
+    """By their endings."""
+    FigureCanvasAgg(figure)  # one that was sent to another process has lost its own
+    lay_out(figure, simulated)
+    files = {}
+    for kind, details in {"png": None, "pdf": {"CreationDate": None}}.items():
+        figure.savefig(content := BytesIO(), format=kind, metadata=details)
+        files[kind] = content.getvalue()
+    return files
 
 
 def lay_out(figure: Figure, simulated: bool) -> None:

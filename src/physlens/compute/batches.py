@@ -1,4 +1,4 @@
-"""Stored tokens to batches on the device, in bounded memory."""
+"""Stored clips to batches on the device, in bounded memory."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
