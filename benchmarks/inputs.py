@@ -29,7 +29,7 @@ def textured_video(path: Path, width: int, height: int, frames: int, seed: int =
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 30, options={"preset": "veryfast"})
-        stream.width, stream.height = width, height
+        stream.cctx.width, stream.cctx.height = width, height
         for number in range(frames):
             picture = np.ascontiguousarray(texture[number : number + height, 2 * number : 2 * number + width])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))

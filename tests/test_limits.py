@@ -40,7 +40,7 @@ def read_capped(path):
 def test_a_video_of_too_many_pixels(tmp_path):
     with av.open(str(tmp_path / "large.mp4"), "w") as container:
         stream = container.add_stream("libx264", 30, options={"preset": "ultrafast"})
-        stream.width, stream.height = 8192, 4400
+        stream.cctx.width, stream.cctx.height = 8192, 4400
         container.mux(stream.encode(av.VideoFrame.from_ndarray(np.zeros((6600, 8192), np.uint8), "yuv420p")))
         container.mux(stream.encode())
     assert read_capped(tmp_path / "large.mp4").startswith("too large: 8192 x 4400")

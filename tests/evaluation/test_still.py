@@ -25,7 +25,7 @@ def frozen(source, path, codec, options):
     frame = av.VideoFrame.from_ndarray(frame.to_ndarray(format="yuv420p"), "yuv420p")
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, 24, options)
-        stream.width, stream.height, frame.time_base = frame.width, frame.height, Fraction(1, 24)
+        stream.cctx.width, stream.cctx.height, frame.time_base = frame.width, frame.height, Fraction(1, 24)
         for frame.pts in range(48):
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

@@ -28,7 +28,7 @@ TENSOR = torch.from_numpy(ARRAY).permute(0, 1, 4, 2, 3)
 def write_exactly(path, frames, fps):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("png", fps, pix_fmt="rgb24")
-        stream.height, stream.width = frames.shape[1:3]
+        stream.cctx.height, stream.cctx.width = frames.shape[1:3]
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.copy(), "rgb24")))
         container.mux(stream.encode())

@@ -168,7 +168,7 @@ def test_a_file_that_states_its_length_is_refused_when_cut_between_packets(tmp_p
     path = tmp_path / f"a.{ending}"
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 25, width=96, height=96)
-        stream.pix_fmt = "rgb24" if codec == "apng" else "yuv420p"
+        stream.cctx.pix_fmt = "rgb24" if codec == "apng" else "yuv420p"
         for pixels in noise(0, size=96):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode())
@@ -257,9 +257,8 @@ def test_format_1_rows_hold_for_steady_videos_and_for_no_misread_one(real_data, 
     forms = real_data / "video-forms"
     files = [path for path in forms.iterdir() if path.suffix not in (".json", ".py")]
     changed = {path.name for path in files if not read_alike(path, sampling, None, "pyav")}
-    uneven = {"vfr.mkv", "vfr.mp4", "edit_list_both_ends.mp4"}
-    short = {"one_frame.mp4"} if sampling == Opening() else set()
-    assert changed == uneven | short | {path.name for path in forms.glob("broken_*")}
+    uneven = {"vfr.mkv", "edit_list_both_ends.mp4", "one_frame.mp4" if sampling == Opening() else "vfr.mp4"}
+    assert changed == uneven | {path.name for path in forms.glob("broken_*")}
     alike = {path.name for path in timing.iterdir() if read_alike(path, sampling, 0.5, "pyav")}
     held = {"held_middle.gif", "held_middle.webp"} if sampling == Opening() else set()
     assert alike == {"animated.png", "camcorder.MTS", "theora.ogv"} | held

@@ -27,7 +27,7 @@ def _encoded(frames: np.ndarray, fps: float) -> bytes:
     content = BytesIO()
     with av.open(content, "w", "mp4") as container:
         stream = container.add_stream("libx264", round(fps), options=CODING)
-        stream.height, stream.width = frames.shape[1:3]
+        stream.cctx.height, stream.cctx.width = frames.shape[1:3]
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode())

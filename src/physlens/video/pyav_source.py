@@ -67,10 +67,10 @@ class PyavSource(Source):
 
     @contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+        with self.path.open("rb") as file:
+            options = APNG_DELAYS if file.read(4) == b"\x89PNG" else {}
         try:
-            with av.open(
-                str(self.path), metadata_errors="ignore", container_options=APNG_DELAYS
-            ) as container:
+            with av.open(self.path, container_options=options) as container:
                 cover_art = av.stream.Disposition.attached_pic
                 streams = [s for s in container.streams.video if not s.disposition & cover_art]
                 if not streams:
