@@ -62,7 +62,9 @@ def compare(bench: Bench, family: str) -> Line:
 
 def _ours(bench: Bench, backbone: Backbone, videos: list[Path]) -> Timing:
     recipe = Recipe.of(backbone, Weights(), View(sampling=Opening(), output=Tokens()), bench.device)
-    encoder = ClipEncoder(load_encoder(backbone, backbone.weights), recipe, bench.device)
+    encoder = ClipEncoder(
+        load_encoder(backbone, backbone.weights), recipe, bench.device, compiled=bench.on_gpu
+    )
 
     def work(paths: list[Path]) -> np.ndarray:
         requests = ({"path": path, "digest": file_digest(path), "window": None} for path in paths)
@@ -72,7 +74,7 @@ def _ours(bench: Bench, backbone: Backbone, videos: list[Path]) -> Timing:
                 writer.add(str(number), rows[0])
         return rows[0].features
 
-    work(videos[:1])
+    work(videos[: 2 * encoder.batch_size if bench.on_gpu else 1])
     return watching_gpu(lambda: work(videos)).times(1 / len(videos))
 
 

@@ -65,6 +65,8 @@ def _ours(bench: Bench, settings: Probe, clips: int) -> Timing:
     learner = Learner(SHAPE, False, settings, 0, bench.device)
     tokens, labels = _batch(bench, clips)
     logits = learner.logits(tokens[:1]).detach().cpu().numpy()
+    if bench.on_gpu:  # as after `doctor --measure`
+        learner.compiled.start(learner.model.parts)
     return Timing(
         timed(lambda: learner.step(tokens, labels, 1e-4, 0.01), bench.size(cpu=3, cuda=20)).seconds, logits
     )

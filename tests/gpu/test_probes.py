@@ -40,9 +40,9 @@ def tokens(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def fit(tokens, tmp_path_factory):
-    def run(settings, device, checkpoint=None):
+    def run(settings, device, checkpoint=None, compiled=False):
         with checkpoint or Checkpoint(tmp_path_factory.mktemp("probe") / "save.pt", "") as saving:
-            member = train_member(CLIPS, tokens, settings, 0, device, saving)
+            member = train_member(CLIPS, tokens, settings, 0, device, saving, compiled)
         predictions, results = member_results(member, tokens, "model", 0)
         return predictions.prediction.to_numpy(), results
 
@@ -61,6 +61,15 @@ def test_a_gpu_trains_the_cpus_probe(fit, expected, gpu, settings, tolerance):
     chances, results = fit(settings, gpu)
     assert chances == pytest.approx(expected, abs=tolerance) and not results.notes
     assert results.tables["probes"].precision.tolist() == [settings.precision_on(gpu)]
+
+
+def test_a_gpu_without_a_compiler_trains_the_same_probe(fit, expected, gpu, monkeypatch, caplog):
+    def fail(_):
+        raise torch._dynamo.exc.TorchDynamoException("no C compiler")
+
+    monkeypatch.setattr(torch, "compile", lambda _: fail)
+    assert fit(FP32, gpu, compiled=True)[0] == pytest.approx(expected, abs=1e-4)
+    assert "no C compiler" in caplog.text
 
 
 def test_the_pretend_gpu_shows_faults_planted_in_a_probe(fit, expected, pretend_gpu, monkeypatch):

@@ -9,6 +9,8 @@ from toys import TOKENS, toy_backbone
 from physlens.backbones.weights import retrieve_weights
 from physlens.embeddings import encoding, rates
 from physlens.embeddings.extraction import Embedder
+from physlens.probes import rates as probe_rates
+from physlens.probes.settings import Probe
 from physlens.video.clip import load_clip
 
 
@@ -41,6 +43,22 @@ def test_a_gpu_compiles_only_where_that_pays(dinov2, pretend_gpu, monkeypatch, c
     rate = rates.measure(dinov2, TOKENS, "cuda")
     # Patches take one product, and each of two blocks eight. Decoding takes 4 x 1.5.
     assert rate == (rates.Rate(1, True, 6) if compiler == "quick" else rates.Rate(17, False, 1))
+
+
+@pytest.mark.parametrize("scale", [1, 50])
+def test_a_gpu_compiles_probes_only_where_their_loss_agrees(pretend_gpu, monkeypatch, scale):
+    def compile(forward):
+        def compiled(tokens):
+            before, output = len(pretend_gpu.log), forward(tokens)
+            del pretend_gpu.log[before:]
+            return scale * output
+
+        return compiled
+
+    monkeypatch.setattr(torch, "compile", compile)
+    monkeypatch.setattr(probe_rates, "TOKENS", (2, 4, 16))
+    monkeypatch.setattr(probe_rates, "perf_counter", lambda: pretend_gpu.log.count("product"))
+    assert probe_rates.measure(Probe(depth=2, heads=2), "cuda")[1] == (scale == 1)
 
 
 @pytest.mark.slow

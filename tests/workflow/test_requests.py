@@ -71,7 +71,7 @@ def test_doctors_job_on_a_gpu_decides_how_embedding_runs(pretend_gpu, tmp_path, 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv(DRIVERS_CONFIG, json.dumps(config_values([CONFIG])))
     monkeypatch.setattr(on_node, "measure", lambda *_: Rate(0.5, compiled=True, cores=11))
-    monkeypatch.setattr(on_node, "TOKENS", (2, 4, 16))
+    monkeypatch.setattr(on_node, "measure_probe", lambda *_: (1e9, True))
     job = Embed.of(drivers_plan(), "tokens", "toy", "probe-test", "0")
     job.retrieved.execute()
     with pytest.raises(SystemExit, match="0"):

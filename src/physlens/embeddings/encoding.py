@@ -1,6 +1,5 @@
 """Files and decoded clips to the features that a recipe names."""
 
-import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -20,6 +19,7 @@ from physlens.backbones.untrained import untrain
 from physlens.base.errors import InputError
 from physlens.base.settings import Device
 from physlens.compute import devices
+from physlens.compute.compiling import Compiled
 from physlens.compute.onednn import pack_matrices
 from physlens.compute.passes import Passes, holding
 from physlens.compute.transfers import download, staged, upload
@@ -39,7 +39,6 @@ PASS_PIXELS = {"cpu": 8 * 224**2, "cuda": 256 * 224**2}
 MAX_WORKERS = 16
 UNKNOWN_BLOCKS = ("custom", "vlm")  # these families run as they come
 Started = Callable[[], list[list[np.ndarray]]]  # waits for the features: by layer, and then by clip
-log = logging.getLogger(__name__)
 
 
 class ClipEncoder:
@@ -60,25 +59,19 @@ class ClipEncoder:
             self.passes = Passes(len(output.questions), "question")
         else:
             self.passes = Passes(frames, "frame") if encoder.per_frame else Passes(self.batch_size, "clip")
-        self.compiled: list[nn.Module] = []
+        self.compiled = Compiled()
         if compiled:
-            self.compile()
+            self.compiled.start(self.blocks)
         elif (device, recipe.precision) == ("cpu", "fp32") and recipe.family not in UNKNOWN_BLOCKS:
             pack_matrices(encoder)
 
     def __call__(self, clips: Sequence[Clip]) -> list[np.ndarray]:
         return self.start(clips)()[0]
 
-    def compile(self) -> None:
-        """Block by block, so that all share one compilation, and a layer sweep's hooks stay outside it."""
-        if self.recipe.family not in UNKNOWN_BLOCKS:
-            self.compiled = list(self.encoder.swept_layers())
-        for block in self.compiled:
-            block.forward = torch.compile(block.forward)
-
-    def uncompile(self) -> None:
-        while self.compiled:
-            del self.compiled.pop().forward
+    @property
+    def blocks(self) -> Sequence[nn.Module]:
+        """Those that can be compiled."""
+        return () if self.recipe.family in UNKNOWN_BLOCKS else self.encoder.swept_layers()
 
     @torch.inference_mode()
     def start(self, clips: Sequence[Clip], layers: Sequence[int] = ()) -> Started:
@@ -128,14 +121,7 @@ class ClipEncoder:
         return lambda: [by_clip(parts) for parts in zip(*(arrived() for arrived in passes), strict=True)]
 
     def _pass(self, pictures: np.ndarray, layers: Sequence[int]) -> list[Tensor]:
-        pixels = self._normalised(pictures)
-        if self.compiled:
-            try:
-                return self._features(pixels, layers)
-            except torch._dynamo.exc.TorchDynamoException as error:
-                log.warning(f"Going on uncompiled, since compiling fails here: {error!s:.200}")
-            self.uncompile()
-        return self._features(pixels, layers)
+        return self.compiled.run(partial(self._features, self._normalised(pictures), layers))
 
     def _normalised(self, pictures: np.ndarray) -> Tensor:
         return (upload(staged(pictures, self.device), self.device).float() / 255 - self.mean) / self.std

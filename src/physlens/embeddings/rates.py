@@ -25,8 +25,6 @@ FPS, FRAMES = 30, 150
 PHYSION, GENERATED = (256, 256), (720, 1280)  # the height and width of what each method usually reads
 BATCHES = {"cpu": 1, "cuda": 4}  # that are timed
 HEADROOM = 1.5  # real videos are harder to decode
-WORTHWHILE = 0.95  # of the uncompiled time
-AGREEMENT = {"fp32": 1e-3, "fp16": 1e-2, "bf16": 2e-2}  # relative norms: fused steps round less often
 
 
 @dataclass(frozen=True)
@@ -40,18 +38,10 @@ def measure(backbone: Backbone, view: View, device: Device) -> Rate:
     """On a simulated clip. A CPU is never compiled for, so that its features stay the same to the bit."""
     encoder = Embedder(backbone, retrieve_weights(backbone), view, device).encoder
     clip, decoding = _decoded(view, backbone.size)
-    seconds, plain = _encoded(clip, encoder)
-    compiled = False
-    if device == "cuda":
-        encoder.compile()
-    if encoder.compiled:
-        quicker, features = _encoded(clip, encoder)
-        agrees = np.linalg.norm(features - plain) <= AGREEMENT[encoder.recipe.precision] * np.linalg.norm(
-            plain
-        )
-        if compiled := bool(encoder.compiled and agrees and quicker < WORTHWHILE * seconds):
-            seconds = quicker
-        encoder.uncompile()  # a compiled block refers to itself, which would keep its weights on the card
+    blocks = encoder.blocks if device == "cuda" else ()
+    seconds, compiled = encoder.compiled.quickest(
+        lambda: _encoded(clip, encoder), blocks, encoder.recipe.precision
+    )
     cores = min(max(1, ceil(decoding / seconds)), MAX_WORKERS if device == "cuda" else 1)
     return Rate(max(seconds, decoding / cores), compiled, cores)
 

@@ -25,6 +25,10 @@ class AttentiveProbe(nn.Module):
             tokens = tokens + _time_code(tokens)
         return self.linear(self.reader(self.blocks(tokens.flatten(1, 2))))
 
+    @property
+    def parts(self) -> list[nn.Module]:
+        return [*self.blocks, self.reader]
+
     @torch.no_grad()
     def _initialise(self) -> None:
         nn.init.trunc_normal_(self.reader.query, std=0.02)

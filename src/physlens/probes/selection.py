@@ -25,6 +25,7 @@ def train_member(
     seed: int,
     device: Device,
     checkpoint: Checkpoint,
+    compiled: bool = False,
 ) -> Member:
     """The checkpoint ends up holding the kept probe, so that the same run again trains nothing."""
     saved = checkpoint.load()
@@ -38,7 +39,7 @@ def train_member(
     labels = clips.label[~held_out]
     if labels.nunique() < 2:
         raise InputError(f"The {len(labels)} training clips must include both labels.")
-    probes, history = train_grid(labels, tokens, settings, seed, device, checkpoint, saved)
+    probes, history = train_grid(labels, tokens, settings, seed, device, checkpoint, saved, compiled)
     last = history[history.epoch == settings.epochs]
     merit = last.train_accuracy.to_numpy()
     if held_out.any():

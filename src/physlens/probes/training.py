@@ -17,6 +17,7 @@ from physlens.base.settings import Device
 from physlens.compute import cards, devices
 from physlens.compute.batches import Batches
 from physlens.compute.checkpoint import Checkpoint
+from physlens.compute.compiling import Compiled
 from physlens.compute.passes import Passes, holding
 from physlens.compute.transfers import staged, upload
 from physlens.embeddings.store import Embeddings
@@ -46,7 +47,7 @@ class Learner:
         # Not fp16, in which small gradients vanish.
         self.precision = self.asked_precision if device == "cpu" or cards.has_bf16() else "fp32"
         self.passes = Passes(PASS_TOKENS[device] // (steps * patches), "clip")
-        self.time_code = time_code
+        self.time_code, self.compiled = time_code, Compiled()
 
     @classmethod
     def of(cls, tokens: Embeddings, settings: Probe, seed: int, device: Device) -> Self:
@@ -67,7 +68,8 @@ class Learner:
         make_room: Callable[[], bool] = lambda: False,
     ) -> Tensor:
         """The batch's summed loss and its right answers, before the update."""
-        totals = self.passes.fitting(len(clips), partial(self._accumulate, clips, labels), make_room)
+        accumulate = partial(self._accumulate, clips, labels)
+        totals = self.compiled.run(partial(self.passes.fitting, len(clips), accumulate, make_room))
         self.optimiser.param_groups[0].update(lr=learning_rate, weight_decay=weight_decay)
         with holding(GRID):
             self.optimiser.step()
@@ -101,6 +103,7 @@ def train_grid(
     device: Device,
     checkpoint: Checkpoint,
     saved: dict[str, Any] | None,
+    compiled: bool = False,
 ) -> tuple[list[Learner], pd.DataFrame]:
     """The probes in the grid's order, and each one's running loss and accuracy in every epoch."""
     learners = [Learner.of(tokens, settings, seed, device) for _ in settings.grid]
@@ -118,6 +121,8 @@ def train_grid(
         states = [(learner.model.state_dict(), learner.optimiser.state_dict()) for learner in learners]
         return {"done": done, "totals": totals, "learners": states, "precisions": list(precisions)}
 
+    for learner in learners if compiled else ():
+        learner.compiled.start(learner.model.parts)
     batches = Batches(tokens, device)
     videos, answers = labels.index.to_numpy(), labels.to_numpy(int)
     per_epoch = ceil(len(labels) / settings.batch_size)
@@ -136,6 +141,8 @@ def train_grid(
             batches.take_spare_memory()
             done += 1
             checkpoint.save_if_due(state)
+    for learner in learners:
+        learner.compiled.stop()
     history = [
         (*choice, epoch, loss / len(labels), right / len(labels))
         for choice, epochs in zip(settings.grid, totals.tolist(), strict=True)

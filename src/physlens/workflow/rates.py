@@ -25,6 +25,7 @@ class ClipRate(Settings):
 class Rates(Settings):
     card: str | None = None
     probe_operations: PositiveFloat | None = None  # in a second
+    probe_compiled: bool = False
     clips: dict[str, ClipRate] = Field({})  # by `Embed.rate_name`
 
 

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
-from time import perf_counter
 
 import torch
 
@@ -19,7 +18,7 @@ from physlens.cli.checks.findings import Finding, print_findings
 from physlens.cli.checks.measuring import timed_jobs
 from physlens.compute import devices
 from physlens.embeddings.rates import measure
-from physlens.probes.training import Learner
+from physlens.probes.rates import measure as measure_probe
 from physlens.workflow import rates
 from physlens.workflow.jobs import drivers_plan
 from physlens.workflow.plan import Plan
@@ -27,8 +26,6 @@ from physlens.workflow.stages.embed import Embed
 from physlens.workflow.stages.probe import Probe, step_operations
 from physlens.workflow.targets import all_jobs
 
-TOKENS = (8, 256, 1024)  # of a clip, as DINOv2 ViT-L gives them
-PROBED_CLIPS = {"cpu": 1, "cuda": 16}
 NODE = socket.gethostname()
 
 
@@ -79,9 +76,12 @@ def _device(plan: Plan, place: str) -> Iterator[Finding]:
         except (InputError, OSError, RuntimeError) as fault:  # the last is CUDA's
             yield Finding("problem", backbone, str(fault))
     if found.clips and any(isinstance(job, Probe) for job in all_jobs(plan)):
-        operations = _probe_rate(plan)
-        rates.save(place, found.model_copy(update={"probe_operations": operations}))
-        yield Finding("ok", "probes", f"about {operations / 1e12:.3g} TFLOP/s")
+        pace, compiled = measure_probe(plan.divergence.probe, device)
+        operations = step_operations(plan.divergence.probe, pace)
+        rates.save(
+            place, found.model_copy(update={"probe_operations": operations, "probe_compiled": compiled})
+        )
+        yield Finding("ok", "probes", f"about {operations / 1e12:.3g} TFLOP/s" + ", compiled" * compiled)
 
 
 def _clip_rate(job: Embed) -> rates.ClipRate:
@@ -89,17 +89,6 @@ def _clip_rate(job: Embed) -> rates.ClipRate:
     if job.device == "cuda":
         torch.compiler.reset()  # what it compiled would hold the weights on the card
     return rates.ClipRate(**asdict(rate))
-
-
-def _probe_rate(plan: Plan) -> float:
-    settings, device = plan.divergence.probe, plan.config.device
-    learner = Learner(TOKENS, True, settings, 0, device)
-    clips = torch.randn(PROBED_CLIPS[device], *TOKENS, device=device).half()
-    labels = torch.zeros(len(clips), dtype=torch.long, device=device)
-    for _ in range(2):  # the first warms up
-        start = perf_counter()
-        learner.step(clips, labels, *settings.grid[0]).tolist()
-    return step_operations(settings, clips.nbytes) / (perf_counter() - start)
 
 
 if __name__ == "__main__":

@@ -97,14 +97,13 @@ class Probe(Stage):
         devices.require(self.device)
         key = self.key("seed", "settings", "device", content=learned.content())
         with Checkpoint(self.saved_training, key) as checkpoint:
-            return train_member(
-                learned.pool.clips, learned.features, self.settings, self.seed, self.device, checkpoint
-            )
+            taught = learned.pool.clips, learned.features, self.settings, self.seed, self.device
+            return train_member(*taught, checkpoint, Site.of("probe").rates.probe_compiled)
 
     def _row_bytes(self) -> int:
         return max(job.fact(RECEIPT, "row_bytes") for job in self.tokens)
 
 
-def step_operations(probe: ProbeSettings, token_bytes: int) -> float:
+def step_operations(probe: ProbeSettings, token_bytes: float) -> float:
     """Roughly, to train one probe on these tokens once."""
     return 48 * probe.depth * (probe.width or 1024) * token_bytes
