@@ -11,19 +11,19 @@ simulation:
   test_prompts: 12
 
 backbones:
-  dinov2-small:
+  dinov2-small:  # a second one to try, which is more accurate here and twice as slow
     family: dinov2
     repo: facebook/dinov2-small
     revision: ed25f3a31f01632728cabb09d1542f84ab7b0056
     size: 112
-  resnet18:  # a second one to try
+  resnet18:
     family: timm
     repo: timm/resnet18.a1_in1k
     revision: 491b427b45c94c7fb0e78b5474cc919aff584bbf
     size: 112
 
 divergence:
-  backbones: [dinov2-small]
+  backbones: [resnet18]
   seeds: [0, 1, 2, 3]
   physion:
     format: simulated
@@ -38,7 +38,7 @@ divergence:
     depth: 1
     width: 64
     heads: 4
-    epochs: 60
+    epochs: 30
     batch_size: 16
     learning_rates: [0.002]
     weight_decays: [1]
@@ -46,7 +46,7 @@ divergence:
   interventions: {sets: 14, size: 112}
 
 phyprobe:
-  backbone: dinov2-small
+  backbone: resnet18
   seeds: [0]
   sampling: {frames: 4}
   datasets:

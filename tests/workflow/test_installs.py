@@ -40,14 +40,14 @@ def test_the_whole_demo_in_an_empty_folder(installed, tmp_path):
     run()
     assert "Nothing to be done" in run()
     tables = folder / "results/demo/tables"
-    probes = pd.read_csv(tables / "table1.csv").query("subject == 'dinov2-small'")
+    probes = pd.read_csv(tables / "table1.csv").query("subject == 'resnet18'")
     assert probes.members.tolist() == [4]
     assert probes.accuracy.min() >= 0.6
     assert pd.read_csv(tables / "clips.csv").label.mean() == 0.5
     scorer = pd.read_csv(tables / "benchmarks.csv").query("scorer == 'full' and metric == 'pair_accuracy'")
     assert len(scorer) == 3 and scorer.set_index("benchmark").value["simulated-prompts"] >= 0.7
     flips = pd.read_csv(tables / "flips.csv").set_index("subject")
-    assert list(flips.index) == ["dinov2-small", "simulator"] and flips.physics_flips["simulator"] > 0.6
+    assert list(flips.index) == ["resnet18", "simulator"] and flips.physics_flips["simulator"] > 0.6
     subprocess.run([installed, "init"], cwd=folder, env=environment, check=True)
     assert (folder / "profiles/slurm/config.yaml").exists()
 

@@ -67,7 +67,7 @@ class World:
     def __init__(self, scene: Scene) -> None:
         self.scene, self.model = scene, self._compiled(describe(scene))
         self.data = mujoco.MjData(self.model)
-        self.frame = 0  # how many have been stepped
+        self.frame, self.stride = 0, 1  # how many frames have been stepped, and how many a step takes
         self.bodies = np.array([self.model.body(str(row)).id for row in range(len(scene.objects))])
         rows = np.full(self.model.nbody, FLOOR)
         rows[self.bodies] = np.arange(len(self.bodies))
@@ -85,7 +85,7 @@ class World:
         spins = self.velocities[:, 3:]
         spins *= MAX_SPIN / np.maximum(np.sqrt(np.vecdot(spins, spins)), MAX_SPIN)[:, None]
         self._advance()
-        self.frame += 1
+        self.frame += self.stride
 
     def push(self, push: Push) -> None:
         body = self.bodies[self.scene.row(push.id)]
@@ -119,6 +119,12 @@ class RigidWorld(World):
         self.at_rest, self._earlier = False, self.poses.copy()
         self._impulses = Impulses(self.model, self.data, scene, self.geom_rows)
         self._spin_kept = 1 - STEP_SECONDS * np.c_[[scene.objects[row].angular_drag for row in self.free]]
+        mujoco.mj_forward(self.model, self.data)
+
+    def pace(self, stride: int, settled_speed: float) -> None:
+        """Longer or rougher steps from now on, for when no push is to come."""
+        self.stride = stride
+        self._impulses.set_pace(stride * STEP_SECONDS, settled_speed)
 
     def restart(self, frame: int, poses: np.ndarray, velocities: np.ndarray) -> None:
         self.frame, self.poses[:], self.velocities[:] = frame, poses, velocities
@@ -141,9 +147,9 @@ class RigidWorld(World):
         return spec.compile()
 
     def _advance(self) -> None:
-        self.velocities[:, 3:] *= self._spin_kept
+        self.velocities[:, 3:] *= self._spin_kept**self.stride
         self._impulses.advance()
-        if self.frame % REST_FRAMES == REST_FRAMES - 1:
+        if (self.frame + self.stride) % REST_FRAMES < self.stride:
             # A quaternion changes by half the angle, which is about how far a corner moves.
             drift, self._earlier = np.abs(self.poses - self._earlier).max(initial=0), self.poses.copy()
             self.at_rest = drift < REST_DRIFT and all(push.frame < self.frame for push in self.scene.pushes)

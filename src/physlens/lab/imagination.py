@@ -11,6 +11,8 @@ from physlens.physics.scene import Scene
 # Standard deviations at a noise level of 1: metres along the floor, of the log of speed, and radians.
 POSITION_NOISE, SPEED_NOISE, DIRECTION_NOISE = 0.04, 0.3, 0.15
 FRAMES_AHEAD = 240
+# The noise is far larger than what rougher steps lose. They take two frames while all is slower than this.
+SETTLED_SPEED, CALM_SPEED = 0.02, 1
 
 
 def imagined_contacts(scene: Scene, cutoff: int, levels: np.ndarray) -> np.ndarray:
@@ -27,6 +29,8 @@ def imagined_contacts(scene: Scene, cutoff: int, levels: np.ndarray) -> np.ndarr
         while world.frame < frame and not world.at_rest:
             if is_contact[*world.data.contact.geom.T].any():
                 return True
+            if world.frame >= cutoff and (world.frame - cutoff) % 4 == 0:
+                world.pace(2 if np.abs(world.velocities[:, :3]).max() < CALM_SPEED else 1, SETTLED_SPEED)
             world.step()
         return False
 

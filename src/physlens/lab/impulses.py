@@ -23,13 +23,11 @@ class Impulses:
     @staticmethod
     def prepare(spec: mujoco.MjSpec) -> None:
         option, off = spec.option, mujoco.mjtDisableBit
-        option.timestep, option.cone, option.impratio = STEP_SECONDS, mujoco.mjtCone.mjCONE_ELLIPTIC, 3
+        option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 3
         option.iterations, option.tolerance = 20, 1e-5
         option.enableflags = mujoco.mjtEnableBit.mjENBL_SPECULATIVE
         option.disableflags = off.mjDSBL_REFSAFE | off.mjDSBL_ISLAND
         for geom in spec.geoms:
-            # With this spring, the distance that MuJoCo gives for a contact about to happen is the true one.
-            geom.solref = (-1 / STEP_SECONDS**2, -1 / STEP_SECONDS)
             geom.solimp[:2], geom.margin = 0.9, CONTACT_OFFSET
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, scene: Scene, rows: np.ndarray) -> None:
@@ -42,6 +40,13 @@ class Impulses:
         both_flat = np.outer(flat, flat).ravel()
         self._pairs = np.array([dynamic, np.maximum(static, dynamic), bounciness, both_flat])
         self._gyroscopic = data.qfrc_bias.reshape(-1, 6)[:, 3:]
+        self.set_pace(STEP_SECONDS, SETTLED_SPEED)
+
+    def set_pace(self, seconds: float, settled_speed: float) -> None:
+        self.model.opt.timestep = self._seconds = seconds
+        self._settled_speed = settled_speed
+        # With this spring, the distance that MuJoCo gives for a contact about to happen is the true one.
+        self.model.geom_solref[:] = -1 / seconds**2, -1 / seconds
 
     def advance(self) -> None:
         mujoco.mj_fwdVelocity(self.model, self.data)
@@ -68,7 +73,7 @@ class Impulses:
         contacts.friction[active, :2] = friction[:, None]
         contacts.mu[active] = friction / model.opt.impratio**0.5
 
-        closing = -gaps / STEP_SECONDS
+        closing = -gaps / self._seconds
         wanted = np.minimum(closing, np.minimum(SEPARATION_SHARE * np.abs(closing), SEPARATION_SPEED))
         if parting.min() < -BOUNCE_SPEED:
             bounces = (parting < np.minimum(wanted, -BOUNCE_SPEED)) & (bounciness > 0)
@@ -79,12 +84,12 @@ class Impulses:
         # correction). The slip that counts is the one after the step: guess it, then solve until it settles.
         slip = np.maximum(slip - 3 * friction * np.maximum(change, 0), 0)
         accelerations, after = data.efc_aref.reshape(-1, 3), np.empty(data.nefc)
-        accelerations[:] = velocities / -STEP_SECONDS
+        accelerations[:] = velocities / -self._seconds
         for _ in range(ROUNDS):
-            accelerations[:, 0] = (change - friction * slip) / STEP_SECONDS
+            accelerations[:, 0] = (change - friction * slip) / self._seconds
             mujoco.mj_fwdConstraint(model, data)
-            mujoco.mj_mulJacVec(model, data, after, data.qvel + STEP_SECONDS * data.qacc)
+            mujoco.mj_mulJacVec(model, data, after, data.qvel + self._seconds * data.qacc)
             guess, slip = slip, np.hypot(after[1::3], after[2::3])
-            if (friction * np.abs(slip - guess)).max() < SETTLED_SPEED:
+            if (friction * np.abs(slip - guess)).max() < self._settled_speed:
                 break
             data.qacc_warmstart[:] = data.qacc
