@@ -70,7 +70,13 @@ def _spawned[Made](work: Callable[..., Made], tasks: Tasks) -> Iterator[Made]:
 
     start_method = multiprocessing.get_start_method(allow_none=True)
     try:
-        jobs = (delayed(work)(*task) for task in tasks)
+        jobs = (delayed(_in_folder)(os.getcwd(), work, *task) for task in tasks)
         yield from Parallel(_count(tasks), "loky", return_as="generator", inner_max_num_threads=1)(jobs)
     finally:  # loky fixes it, and the caller could then no longer choose
         multiprocessing.set_start_method(start_method, force=True)
+
+
+def _in_folder[Made](folder: str, work: Callable[..., Made], *task: Any) -> Made:
+    """loky keeps its workers, which would stay where the caller was when they started."""
+    os.chdir(folder)
+    return work(*task)
