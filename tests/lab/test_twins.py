@@ -155,7 +155,7 @@ def test_a_greater_strength_departs_further(kind):
 def held_out_accuracies(features, count):
     """Lawful and twin alternate. Each scene is judged by classifiers that never saw it."""
     labels, scenes = np.arange(2 * count) % 2, np.arange(2 * count) // 2
-    linear = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=1000))
+    linear = make_pipeline(StandardScaler(), LogisticRegression(alpha=10, max_iter=1000))
     return [
         (cross_val_predict(model, features, labels, groups=scenes, cv=GroupKFold(4)) == labels).mean()
         for model in (linear, ExtraTreesClassifier(50, random_state=0))

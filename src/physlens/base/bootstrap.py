@@ -90,7 +90,7 @@ class Bootstrap:
             stratum[:] = 0
         rng = np.random.default_rng(settings.seed)
         unit, weights, strata = np.empty_like(stratum), [], np.empty(0, int)
-        for code, families in enumerate(np.bincount(stratum)):
+        for code, families in enumerate(np.bincount(stratum).tolist()):
             units = min(families, MAX_UNITS)
             unit[stratum == code] = len(strata) + bundled(np.arange(families), units, rng)
             picks = max(units - 1, 1)

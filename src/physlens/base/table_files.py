@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import filterfalse, islice
 from pathlib import Path
 from statistics import median_low
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 from zipfile import BadZipFile, ZipFile
 
 import chardet
@@ -85,7 +85,7 @@ class Parts:
 
 
 Source = Path | Frame | Parts
-Given = Source | str | pd.DataFrame
+Given: TypeAlias = Source | str | pd.DataFrame  # noqa: UP040 (isinstance takes it)
 
 
 class Header(NamedTuple):

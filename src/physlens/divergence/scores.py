@@ -39,7 +39,7 @@ def r_squared(
         estimate -= _fixed_r_squared(bootstrap, target, over.held_out)
         changes -= slopes(over)
 
-    def clustered(values: np.ndarray) -> np.ndarray:
+    def clustered(values: np.ndarray) -> float:
         return (np.bincount(bootstrap.unit, values) ** 2).sum()
 
     total = len(target) * target.var()

@@ -26,7 +26,8 @@ def orbit(
     """Angles are in degrees. At azimuth 0 the camera looks along z, with x to its right."""
     around, up = np.radians([azimuth, elevation])
     back = np.array([-np.sin(around) * np.cos(up), np.sin(up), -np.cos(around) * np.cos(up)])
-    return Camera(tuple(target + distance * back), tuple(np.array(target, float)), field, roll)
+    seen = np.array(target, float)
+    return Camera(tuple((seen + distance * back).tolist()), tuple(seen.tolist()), field, roll)
 
 
 def moving(random: Generator, move: str, times: np.ndarray, height: float) -> list[Camera]:

@@ -44,7 +44,7 @@ def _course(random: Generator, gaps: np.ndarray, axes: int) -> np.ndarray:
 
 def _cloud(random: Generator, channels: int, smoothness: float) -> np.ndarray:
     cloud = sum(_octave(random, channels, cells) / cells**smoothness for cells in (3, 6, 12, 24, 48))
-    return cloud / np.std(cloud)
+    return np.asarray(cloud / np.std(cloud))
 
 
 def _octave(random: Generator, channels: int, cells: int) -> np.ndarray:

@@ -120,7 +120,7 @@ class Supervision:
         violation, target, anchor = np.empty((3, *shape, 2))
         for index, source in enumerate(self.sources):
             own = chosen == index
-            row[own], label[own] = source.draw(own.sum(), random)
+            row[own], label[own] = source.draw(int(own.sum()), random)
             violation[own], target[own], anchor[own] = source.truths[:, row[own]]
         gap = np.abs(violation[..., 0] - violation[..., 1])
         return Batches(chosen, row, smoothed(label, gap, chosen, self.settings), target, anchor)

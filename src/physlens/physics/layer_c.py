@@ -43,7 +43,7 @@ class Outcome(Motion):
 
     def settling_delay(self) -> float:
         moving = self.moving[self.unseen, self.target]
-        return nan if moving[-1] else np.flatnonzero(moving).max(initial=-1) + 1
+        return nan if moving[-1] else int(np.flatnonzero(moving).max(initial=-1)) + 1
 
     def toppled(self) -> float:
         before, after = self.tilts[[self.last_seen, -1]][:, self.is_body]

@@ -58,7 +58,7 @@ class Timeline:
             if packet.pts is not None and packet.time_base:
                 seconds = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                 self._file_end = max(self._file_end, seconds)
-            if packet.stream.index != stream.index:
+            if packet.stream_index != stream.index:
                 continue
             if packet.size and (unconfirmed or packet.is_corrupt):
                 unconfirmed += 1

@@ -1,5 +1,6 @@
 """The default decoder. It counts packets and never seeks: stated lengths and indexes are often wrong."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -68,7 +69,7 @@ class PyavSource(Source):
     @contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         with self.path.open("rb") as file:
-            options = APNG_DELAYS if file.read(4) == b"\x89PNG" else {}
+            options = APNG_DELAYS if re.match(b"\x89PNG.*acTL", file.read(2**16), re.DOTALL) else {}
         try:
             with av.open(self.path, container_options=options) as container:
                 cover_art = av.stream.Disposition.attached_pic
