@@ -36,6 +36,6 @@ def bundled(units: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarra
     return rng.permutation(units.max(initial=0) + 1)[units] % most
 
 
-def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+def ratio(numerator: np.ndarray | float, denominator: np.ndarray | float) -> np.ndarray:
     """NaN where the denominator, which is never negative, is zero to within rounding."""
     return numerator / np.where(denominator > 1e-12, denominator, np.nan)

@@ -46,7 +46,7 @@ def shared_errors(population: Population) -> Resampled:
     def beyond_chance(differ: np.ndarray, *means: np.ndarray) -> np.ndarray:
         by_label = np.reshape(means, (2, 3, -1))
         chance = sum(disagreement(a, b, np.nan_to_num(ratio(a * b, part))) for part, a, b in by_label)
-        return 1 - ratio(differ, np.asarray(chance))
+        return 1 - ratio(differ, chance)
 
     label, pair = population.label, _pair(population)
     columns = [part * values for part in (label, ~label) for values in (1.0, pair.first, pair.second)]

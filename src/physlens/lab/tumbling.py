@@ -70,10 +70,8 @@ def random_scene(random: Generator, clock: Clock, reach: float, spare_size: floa
     def add(position: np.ndarray | tuple, size: float | np.ndarray, model: str = "", **fields: Any) -> None:
         model = model or weighted(random, MODELS)
         scale = size * (np.ones(3) if model == "sphere" else random.uniform(0.75, 1.25, 3))
-        turn, mass = (0, random.uniform(0, 360), 0), 10 * scale.prod()
-        each = SceneObject(
-            len(objects) + 1, model, PRIMITIVE, tuple(position), turn, tuple(scale.tolist()), mass
-        )
+        turn, mass, (x, y, z) = (0, random.uniform(0, 360), 0), 10 * scale.prod(), scale
+        each = SceneObject(len(objects) + 1, model, PRIMITIVE, tuple(position), turn, (x, y, z), mass)
         bounciness = random.choice([0.15, 0.4, 0.6, 0.75, 0.85])
         objects.append(each._replace(friction=random.uniform(0.1, 0.6), bounciness=bounciness, **fields))
 

@@ -34,7 +34,7 @@ def fit(lessons: Sequence[Lesson], steps: int, seed: int) -> MotionModel:
         torch.optim.AdamW(others, LEARNING_RATE, weight_decay=0),
     )
     for step in progress(range(steps), "Training"):
-        batch = [lessons[number] for number in random.integers(len(lessons), size=PAIRS_A_STEP)]
+        batch = [lessons[number] for number in random.integers(len(lessons), size=PAIRS_A_STEP).tolist()]
         crop = CROPS[step >= 0.75 * steps]
         cues, targets = map(
             torch.stack, zip(*(_varied(lesson, crop, random) for lesson in batch), strict=True)
