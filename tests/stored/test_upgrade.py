@@ -1,8 +1,10 @@
 """A project that the first release ran on real input, taken over by today's code."""
 
 import json
+import re
 import shutil
 import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -15,12 +17,16 @@ FIRST_RELEASE = "ee2ee65"
 
 @pytest.fixture
 def released(tmp_path):
-    """The environment in which `physlens` is that release."""
+    """The environment in which `physlens` is that release, with its own PyAV."""
     archive = subprocess.run(["git", "-C", ROOT, "archive", FIRST_RELEASE], capture_output=True)
     if archive.returncode:
         pytest.skip("the first release is not in this copy's history")
     (folder := tmp_path / "released").mkdir()
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    pinned = re.search(r"(?m)^av==.*", (folder / "constraints.txt").read_text())[0]
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder / "src", pinned], check=True
+    )
     return {"PYTHONPATH": str(folder / "src")}
 
 
