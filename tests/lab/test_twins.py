@@ -182,10 +182,11 @@ def test_neither_a_frame_nor_the_size_of_a_file_gives_pure_motion_away(tmp_path,
             )
     found = {
         "frame": held_out_accuracies(np.array(list(map(frame_features, frames))), count),
-        "size, and size without the padding": held_out_accuracies(np.log(sizes), count),
+        "size": held_out_accuracies(np.log(sizes)[:, :1], count),
+        "size without the padding": held_out_accuracies(np.log(sizes)[:, 1:], count),
     }
     for frame in frames[1::2]:
         frame[8:16, 8:16] //= 3
     planted = held_out_accuracies(np.array(list(map(frame_features, frames))), count)
-    print(found, planted)
+    print(found, planted, "twin longer:", np.mean(np.diff(np.array(sizes)[:, 1])[::2] > 0))
     assert max(map(max, found.values())) < 0.5 + 1.3 / np.sqrt(2 * count) < 0.75 < max(planted)
