@@ -17,7 +17,7 @@ FIRST_RELEASE = "ee2ee65"
 
 @pytest.fixture
 def released(tmp_path):
-    """The environment in which `physlens` is that release, with its own PyAV."""
+    """The environment in which `physlens` is that release, with its own PyAV, and forking as its Python did."""
     archive = subprocess.run(["git", "-C", ROOT, "archive", FIRST_RELEASE], capture_output=True)
     if archive.returncode:
         pytest.skip("the first release is not in this copy's history")
@@ -27,6 +27,7 @@ def released(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder / "src", pinned], check=True
     )
+    (folder / "src/sitecustomize.py").write_text("import multiprocessing as m; m.set_start_method('fork')")
     return {"PYTHONPATH": str(folder / "src")}
 
 
