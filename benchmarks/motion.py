@@ -19,7 +19,7 @@ from scipy.stats import binomtest
 from physlens.lab.twin_files import SHAPES
 from physlens.lab.twins import Twins, make_twins
 from physlens.lab.violations import KINDS
-from physlens.motion.lessons import SEEN_STYLES, UNSEEN_STYLE, Lesson, make_lesson
+from physlens.motion.lessons import SEEN_STYLES, UNSEEN_STYLE, Lesson, make_lessons
 from physlens.motion.model import save_model
 from physlens.motion.training import fit
 from physlens.scorers.frames import Frames
@@ -61,7 +61,7 @@ def main(
                 speed(scorer)
             case "kinds":
                 settings = load_config([]).motion
-                lessons = [make_lesson(settings.seed, number) for number in range(settings.lessons)]
+                lessons = make_lessons(settings.seed, settings.lessons)
                 show(on_unseen_kinds(lessons, settings.steps // 10))
 
 

@@ -18,9 +18,9 @@ def run(bench: Bench) -> Iterator[Sizes | str]:
         timings = (command(bench.scratch, *(word.format(count) for word in arguments)) for count in counts)
         return Sizes(work.format(*counts), *timings)
 
-    pairs = bench.size(cpu=3), bench.size(cpu=15, tiny=2)
-    twins = "simulate", "twins", f"--seed={SEED}", "--count={}", "--out=twins{}"
-    yield each("`simulate twins`: {} and {} pairs", pairs, *twins)
+    pairs = bench.size(cpu=3), bench.size(cpu=30, tiny=2)
+    twins = "simulate", "twins", f"--seed={SEED}", "--size=224", "--fps=24", "--count={}", "--out=twins{}"
+    yield each("`simulate twins`: {} and {} pairs, each 96 frames of 224 px", pairs, *twins)
     yield each(
         "`score --scorer motion` on those pairs", pairs, "score", "twins{}", *MOTION, "--out=twins{}.csv"
     )

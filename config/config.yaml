@@ -182,5 +182,5 @@ score:  # the `score` target: your own videos, in shards
 
 motion:  # the `motion` target trains the shipped weights again
   seed: 0
-  lessons: 2200
-  steps: 5000
+  lessons: 10000
+  steps: 7000

@@ -7,6 +7,7 @@ rule train_motion:
         jobs.log("train_motion"),
     conda:
         "../envs/physlens.yaml"
+    threads: 8
     resources:
         **jobs.needs("train_motion"),
     shell:

@@ -49,7 +49,7 @@ def scorer():
 @pytest.mark.parametrize("pan", [0, 16])
 def test_cues_give_an_objects_own_motion(pan):
     """After 1/8 s the disc is at (68, 70), and moves 35 / 8 pixels a step: 2.2 at half the size."""
-    maps = cues.cues(ball(3 / 8, 8, pan=pan), np.arange(3) / 8)[0].astype(float)
+    maps = cues.cues(ball(3 / 8, 8, pan=pan), np.arange(3) / 8)[0] / cues.UNIT
     flow = 2 * np.sinh(maps[..., :4])
     assert flow[17, 16] == pytest.approx([2.2, 0, -2.2, 0], abs=0.6)
     assert 2 * np.sinh(maps[17, 16, 4:6]) == pytest.approx([2.2, 0], abs=0.6)  # through all three frames
@@ -144,7 +144,7 @@ def test_unseen_twins_in_an_unseen_look(scorer):
 def test_the_weights_are_small_and_from_the_default_settings():
     with safe_open(SHIPPED, "pt") as file:
         assert json.loads(file.metadata()[FORMAT]) == load_config([]).motion.model_dump()
-    assert SHIPPED.stat().st_size < 500_000
+    assert SHIPPED.stat().st_size < 2_000_000
 
 
 def test_the_jobs_of_the_target_have_a_digest_of_their_code():

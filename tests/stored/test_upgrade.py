@@ -17,7 +17,7 @@ FIRST_RELEASE = "ee2ee65"
 
 @pytest.fixture
 def released(tmp_path):
-    """The environment in which `physlens` is that release, with its own PyAV, and forking as its Python did."""
+    """The environment in which `physlens` is that release, with its PyAV, and forking as its Python did."""
     archive = subprocess.run(["git", "-C", ROOT, "archive", FIRST_RELEASE], capture_output=True)
     if archive.returncode:
         pytest.skip("the first release is not in this copy's history")

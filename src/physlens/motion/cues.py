@@ -12,9 +12,11 @@ RATE = 8  # steps a second. No generator has fewer frames, so the repeats of a c
 SHAPE = (96, 128)
 GRID = (24, 32)
 REACH = 8  # the furthest match, in pixels of half the size
-CHANNELS = 25
-# Among them: pairs of across and down; what differs in the next frame; the same in the previous one.
-VECTORS, FORWARD, BACKWARD = slice(12), slice(12, 17), slice(17, 22)
+CHANNELS = 37
+# Among them: pairs of across and down; what differs in the next frame; the same in the previous one; and
+# pairs of a cell's left and right pixel.
+VECTORS, FORWARD, BACKWARD, PIXELS = slice(12), slice(12, 17), slice(17, 22), slice(25, 37)
+UNIT = 24  # cues are whole numbers, so that many lessons fit in memory
 
 _CELLS = np.stack(np.meshgrid(np.arange(GRID[1]), np.arange(GRID[0])), -1).astype("f4") * 4 + 1.5
 _GREY = np.full((3, 1), 1 / 3, "f4")
@@ -65,7 +67,8 @@ def cues(pictures: np.ndarray, times: np.ndarray) -> np.ndarray:
         np.arcsinh(2 * _mean(pans)) / 2,
     ]
     looks = [*_looks(np.split(own, 2)[0]), 2 * np.log1p(strain / unexplained)]
-    return np.concatenate([*vectors, *np.split(np.concatenate(directed, -1), 2), *looks], -1, dtype="f2")
+    parts = [*vectors, *np.split(np.concatenate(directed, -1), 2), *looks, _pixels(own, others, noise)]
+    return (UNIT * np.concatenate(parts, -1, dtype="f4")).round().clip(-127, 127).astype("i1")
 
 
 def _camera_move(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -73,7 +76,7 @@ def _camera_move(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     flow.setFinestScale(1)
     points = _CELLS[1::2, 1::2].reshape(-1, 2)
-    moved = points + flow.calc(first, second, None)[5::8, 5::8].reshape(-1, 2)  # type: ignore[call-overload]
+    moved = points + flow.calc(first, second, None)[5::8, 5::8].reshape(-1, 2)
     move, _ = cv2.findHomography(points, moved, cv2.RANSAC, 0.7, maxIters=30)
     if move is None or not 0.5 < np.linalg.det(move) < 2:
         return np.eye(3)
@@ -138,6 +141,18 @@ def _looks(pictures: np.ndarray) -> list[np.ndarray]:
     edges = _pooled(np.hypot(*np.gradient(grey, axis=(1, 2))))
     logs = np.log(edges + 1), 2 * np.log(_pooled(grey) + 20)
     return [each - each.mean((1, 2), keepdims=True) for each in logs]
+
+
+def _pixels(own: np.ndarray, others: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """For each of a cell's four pixels: its change to the next frame and to the previous, and its outline."""
+    own = own.astype("f4")
+    changes: np.ndarray = np.log1p(np.abs(others - own) @ _GREY / noise)
+    slopes: np.ndarray = np.array(np.gradient(own[: len(own) // 2], axis=(1, 2)))
+    outline: np.ndarray = np.log1p(np.abs(slopes).sum(0) @ _GREY)
+    outline -= outline.mean((1, 2), keepdims=True)
+    maps = np.stack([*np.split(changes, 2), outline], -1)
+    cells = maps.reshape(-1, GRID[0], 2, GRID[1], 2, 3).transpose(0, 1, 3, 5, 2, 4)
+    return cells.reshape(-1, *GRID, 12)
 
 
 def _halved(picture: np.ndarray) -> np.ndarray:

@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from physlens.base.workers import in_parallel
 from physlens.lab.looks import STYLES
 from physlens.lab.twins import FRAME_RATES, changed_share, make_twins
+from physlens.lab.violations import KINDS
 from physlens.motion.cues import GRID, RATE, SHAPE, cues
 from physlens.motion.drifts import drifting
 from physlens.video.pacing import PHASE
@@ -20,12 +22,18 @@ SEEN_STYLES = [style for style in STYLES if style != UNSEEN_STYLE]
 SHAPES = ((96, 96), (96, 128), (80, 140), (80, 140), (128, 96), (128, 72))
 EDITS = ("held", "paused", "stopped", "jump", "jump", "shuffled")
 EDIT_EVERY = 5
+# These are harder to learn, and come twice as often.
+SUBTLE = ("antigravity", "energy_gain", "kick", "pass_through", "rebound", "swerve")
 
 
 class Lesson(NamedTuple):
     cues: np.ndarray  # (2, FRAMES - 2, *GRID, CHANNELS): of the lawful clip, then the flawed
     target: np.ndarray  # (FRAMES - 2, *GRID): how much a peak in each cell counts as finding the flaw
     kind: str
+
+
+def make_lessons(seed: int, count: int) -> list[Lesson]:
+    return in_parallel(make_lesson, [(seed, number) for number in range(count)], "simulation")
 
 
 def make_lesson(seed: int, number: int) -> Lesson:
@@ -39,7 +47,8 @@ def make_lesson(seed: int, number: int) -> Lesson:
 def _twinned(key: Sequence[int], random: Generator) -> tuple[list[np.ndarray], np.ndarray, np.ndarray, str]:
     fps, shape = int(random.choice(FRAME_RATES)), SHAPES[random.integers(len(SHAPES))]
     numbers = ((np.arange(FRAMES) + PHASE) * fps / RATE).astype(int)
-    twins = make_twins(key, shape, styles=SEEN_STYLES, fps=fps, filmed=numbers)
+    kinds = [str(random.choice([*KINDS, *SUBTLE]))]
+    twins = make_twins(key, shape, kinds=kinds, styles=SEEN_STYLES, fps=fps, filmed=numbers)
     # A converted rate hides when each picture was taken.
     times = numbers / fps if random.random() < 0.6 else np.arange(FRAMES) / RATE
     late = np.arange(FRAMES) - np.searchsorted(numbers, twins.onset)

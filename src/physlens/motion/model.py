@@ -12,12 +12,13 @@ from torch.nn.functional import interpolate
 
 from physlens.base.errors import InputError
 from physlens.base.files import atomic
-from physlens.motion.cues import CHANNELS
+from physlens.motion.cues import CHANNELS, UNIT
 
 SHIPPED = Path(__file__).with_name("weights.safetensors")
-FORMAT = "physlens-motion-2"  # raise it when the cues or the layers change
-CONTEXT = 4  # the steps before and after that a cell's value depends on
-FINE, COARSE = 32, 48
+FORMAT = "physlens-motion-3"  # raise it when the cues or the layers change
+FINE, COARSE = 64, 128  # widths
+FINE_BLOCKS, COARSE_BLOCKS = 4, 2
+CONTEXT = FINE_BLOCKS + COARSE_BLOCKS  # the steps before and after that a cell's value depends on
 
 
 def _layer(inputs: int, outputs: int, steps: int, side: int, stride: int = 1) -> nn.Module:
@@ -26,21 +27,25 @@ def _layer(inputs: int, outputs: int, steps: int, side: int, stride: int = 1) ->
     return nn.Sequential(convolution, nn.BatchNorm3d(outputs), nn.ReLU(inplace=True))
 
 
+def _block(width: int) -> nn.Module:
+    return nn.Sequential(_layer(width, width, 1, 3), _layer(width, width, 3, 1))
+
+
 class MotionModel(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Sequential(_layer(CHANNELS, FINE, 1, 1), _layer(FINE, FINE, 1, 4, stride=2))
-        self.fine = nn.ModuleList(_layer(FINE, FINE, 3, 3) for _ in range(2))
+        self.stem = nn.Sequential(_layer(CHANNELS, FINE // 2, 1, 1), _layer(FINE // 2, FINE, 1, 2, stride=2))
+        self.fine = nn.ModuleList(_block(FINE) for _ in range(FINE_BLOCKS))
         self.down = _layer(FINE, COARSE, 1, 3, stride=2)
         self.whole = _layer(COARSE, COARSE, 1, 1)
-        self.coarse = nn.ModuleList(_layer(COARSE, COARSE, 3, 3) for _ in range(2))
+        self.coarse = nn.ModuleList(_block(COARSE) for _ in range(COARSE_BLOCKS))
         self.up = _layer(COARSE, FINE, 1, 1)
         self.out = nn.Sequential(_layer(FINE, FINE, 1, 3), nn.Conv3d(FINE, 1, 1, bias=False))
         self.to(memory_format=torch.channels_last_3d)
 
     def forward(self, cues: Tensor) -> Tensor:
         """(clips, steps, height, width, CHANNELS) to (clips, steps, height / 2, width / 2)."""
-        fine = self.stem(cues.permute(0, 4, 1, 2, 3))
+        fine = self.stem(cues.permute(0, 4, 1, 2, 3) / UNIT)
         for layer in self.fine:
             fine = fine + layer(fine)
         coarse = self.down(fine)

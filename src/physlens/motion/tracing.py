@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 from physlens.motion.cues import GRID, cues
 from physlens.motion.model import CONTEXT, MotionModel
 
-CHUNK = 32  # steps
+CHUNK = 48  # steps
 HALFWAY = 4  # the log-odds that score about 0.5
 # A video is still if no cell ever changes by more than the first, in grey levels, and moves from the second.
 STILL, MOVING = 3, 6

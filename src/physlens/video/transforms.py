@@ -16,7 +16,7 @@ from scipy.ndimage import gaussian_filter
 from physlens.video.settings import GREY
 
 Change = Callable[[np.ndarray, Generator], np.ndarray]
-Seed = int | Sequence[int] | Generator
+type Seed = int | Sequence[int] | Generator
 
 ORIGINAL = "original"
 BLUR = 0.01  # the Gaussian's SD, as a share of the longer side
@@ -105,7 +105,7 @@ def _recompressed(pictures: np.ndarray, _: Generator) -> np.ndarray:
     height, width = pictures.shape[2:]
     even = np.pad(pictures.transpose(0, 2, 3, 1), [(0, 0), (0, height % 2), (0, width % 2), (0, 0)], "edge")
     encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
-    encoder.height, encoder.width, encoder.pix_fmt = *even.shape[1:3], "yuv420p"
+    (encoder.height, encoder.width), encoder.pix_fmt = even.shape[1:3], "yuv420p"
     encoder.options = {"qp": str(QUANTISER), "preset": "veryfast"}
     encoder.thread_count = decoder.thread_count = 1  # the bytes depend on it
     frames = (av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24") for pixels in even)

@@ -3,7 +3,6 @@ from pathlib import Path
 from typing import Self
 
 from physlens.base.ledger import Ledger, replacing
-from physlens.base.progress import progress
 from physlens.motion.settings import MotionTraining
 from physlens.workflow.plan import Plan
 from physlens.workflow.stage import Stage
@@ -32,19 +31,17 @@ class TrainMotion(Stage):
         return *own, "lab", "video.pacing", "video.transforms"
 
     def megabytes(self) -> float:
-        return 2000 + 1.3 * self.training.lessons
+        return 4000 + 0.9 * self.training.lessons
 
     def seconds(self) -> float:
-        return 0.5 * (self.training.lessons + self.training.steps)
+        """On one core, without bf16 instructions."""
+        return 0.5 * self.training.lessons + 4 * self.training.steps
 
     def run(self) -> None:
-        from physlens.compute.process import reuse_freed_memory
-        from physlens.motion.lessons import make_lesson
+        from physlens.motion.lessons import make_lessons
         from physlens.motion.model import save_model
         from physlens.motion.training import fit
 
-        reuse_freed_memory()
-        seed, numbers = self.training.seed, range(self.training.lessons)
-        lessons = [make_lesson(seed, number) for number in progress(numbers, "Simulating")]
+        seed, count, steps = self.training.seed, self.training.lessons, self.training.steps
         with replacing(self.weights) as partial:
-            save_model(fit(lessons, self.training.steps, seed), partial, self.training.model_dump())
+            save_model(fit(make_lessons(seed, count), steps, seed), partial, self.training.model_dump())
