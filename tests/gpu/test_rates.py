@@ -46,7 +46,7 @@ def test_a_gpu_compiles_only_where_that_pays(dinov2, pretend_gpu, monkeypatch, c
 
 
 @pytest.mark.parametrize("scale", [1, 50])
-def test_a_gpu_compiles_probes_only_where_their_loss_agrees(pretend_gpu, monkeypatch, scale):
+def test_a_gpu_compiles_probes_only_where_their_logits_agree(pretend_gpu, monkeypatch, scale):
     def compile(forward):
         def compiled(tokens):
             before, output = len(pretend_gpu.log), forward(tokens)

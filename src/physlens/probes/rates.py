@@ -20,10 +20,11 @@ def measure(settings: Probe, device: Device) -> tuple[float, bool]:
     labels = torch.zeros(len(clips), dtype=torch.long, device=device)
 
     def trial() -> tuple[float, np.ndarray]:
-        for _ in range(2):  # the first warms up. At a rate of 0, every step has the same loss
+        for _ in range(2):  # the first warms up. At a rate of 0, the probe stays as it is
             start = perf_counter()
-            loss = learner.step(clips, labels, 0, 0)[:1].cpu().numpy()
-        return perf_counter() - start, loss
+            learner.step(clips, labels, 0, 0).tolist()
+        seconds = perf_counter() - start
+        return seconds, learner.logits(clips[: learner.passes.size]).detach().cpu().numpy()
 
     parts = learner.model.parts if device == "cuda" else ()
     seconds, compiled = learner.compiled.quickest(trial, parts, learner.precision)
